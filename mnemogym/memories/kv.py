@@ -10,6 +10,7 @@ from mnemogym.memories.autoencoder import Autoencoder
 from mnemogym.memories.base import Memory, Pass
 from mnemogym.memories.bottleneck import Beta, Bits, Bottleneck
 from mnemogym.memories.inputs import Inputs
+from mnemogym.memories.kernels.attention import attend
 from mnemogym.memories.kernels.tensors import can_compile
 from mnemogym.memories.noise import gaussian
 from mnemogym.memories.separators import Separator, SeparatorName, SimilarityName, similarities
@@ -143,16 +144,15 @@ class KeyValue(Memory):
 
     def advance(self, x: Tensor, first: Tensor | None, state: State) -> tuple[Tensor, State]:
         first = x.new_zeros(len(x), dtype=torch.bool) if first is None else first
-        lookup = self._look_up(x[None], first[None], state)
-        return self._retrieve(lookup)[0], lookup.state
+        features, state = self._read(x[None], first[None], state)
+        return features[0], state
 
     def forward(self, x: Tensor, first: Tensor, state: State) -> Pass:
         # Blocks keep the cost of a step bounded by the capacity, however long the sequence.
         length, blocks, before = max(self.capacity, _SHORTEST_BLOCK), [], state
         for x_block, first_block in zip(x.split(length), first.split(length), strict=True):
-            lookup = self._look_up(x_block, first_block, state)
-            blocks.append(self._retrieve(lookup))
-            state = lookup.state
+            features, state = self._read(x_block, first_block, state)
+            blocks.append(features)
         if self.compressor is None:
             return Pass(torch.cat(blocks), state)
         posterior = self.compressor.encode(x, gaussian(before[STREAM], len(x), self.size)[0])
@@ -175,6 +175,34 @@ class KeyValue(Memory):
     def pass_size(self, steps: int) -> int:
         """Each step attends to the store and to its own block, with or without gradients."""
         return steps * (self.capacity + min(steps, max(self.capacity, _SHORTEST_BLOCK)))
+
+    def _read(self, x: Tensor, first: Tensor, state: State) -> tuple[Tensor, State]:
+        """A block's features [T, B, size], and the state after it."""
+        if not (self._compiles and can_compile(x, self.key)) or any(
+            inputs.requires_grad for inputs in (x, state["inputs"])
+        ):
+            lookup = self._look_up(x, first, state)
+            return self._retrieve(lookup), lookup.state
+        history = torch.cat([state["inputs"], x.transpose(0, 1)], dim=1)
+        standard, separate = self.standard, self.separate
+        scale = standard.scale[:, None]
+        read, stored = attend(
+            history,
+            state["stored"],
+            first,
+            standard.mean,
+            scale * self.query,
+            scale * self.key,
+            separate.log_sharpness.exp(),
+            separate.null,
+            x.new_empty(0) if self.lag is None else self.lag,
+        )
+        return read @ self.value, {"inputs": history[:, len(x) :], "stored": stored}
+
+    @property
+    def _compiles(self) -> bool:
+        kinds = self.similarity, self.separate.kind, self.evict
+        return kinds == ("cosine", "softmax", "oldest") and self.compressor is None
 
     def _look_up(self, x: Tensor, first: Tensor, state: State) -> _Lookup:
         steps, new, after = len(x), {"inputs": x}, {}

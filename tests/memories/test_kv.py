@@ -1,9 +1,12 @@
 """The key-value store against a list of steps that is searched and trimmed one at a time."""
 
+import copy
 import math
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torch.distributions import Normal, kl_divergence
 
 from mnemogym.agents import PPO
@@ -107,6 +110,34 @@ def test_lags_add_their_weights_within_the_episode_and_the_capacity(capacity, la
     memory.lag.data[:] = torch.arange(1.0, lags + 1) / 10
     features, expected = assert_matches_the_list(memory, x, first)
     assert_close(gradients(memory, features), gradients(memory, expected))
+
+
+@given(
+    st.sampled_from([1, 2, 33, 70, 200]),
+    st.integers(1, 150),
+    st.integers(0, 40),
+    st.integers(1, 35),
+    st.sampled_from([0, 0.02, 0.5]),
+)
+def test_the_compiled_read_equals_torchs_in_float64(steps, capacity, lags, size, starts):
+    memory = built(f"kv(size={size + 1}, capacity={capacity}, lags={lags})", ENV)
+    x, first = torch.randn(2, steps, 3, memory.inputs.size), torch.rand(2, steps, 3) < starts
+    x[:, ::5] = 0  # These have no direction.
+    memory.adapt(x.flatten(0, 2))
+    found = []
+    for each, inputs in ((memory, x), (copy.deepcopy(memory).double(), x.double())):
+        state = started(each, 3)
+        state["inputs"] = state["inputs"].to(inputs)
+        features, state, *_ = each(inputs[1], first[1], each(inputs[0], first[0], state).state)
+        found.append([features, gradients(each, features), state["inputs"], state["stored"]])
+    for compiled, expected in zip(*found, strict=True):
+        assert_close(compiled, expected)
+
+
+def test_gradients_reach_the_inputs_that_are_stored():
+    memory, (x, first) = built("kv", ENV), experience(ENV, 3, copies=1)
+    state = memory(x[:2].requires_grad_(), first[:2], started(memory, 1)).state
+    assert torch.autograd.grad(memory.step(x[2], state)[0].sum(), state["inputs"])[0].any()
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@ import pytest
 import torch
 from scipy import stats
 
+from mnemogym.memories import noise
 from mnemogym.memories.noise import gaussian
 from mnemogym.theory import streams
 from mnemogym.theory.jit import record_type
@@ -38,3 +39,11 @@ def test_torch_noise_is_normal_and_the_same_step_by_step():
         draws, stream = gaussian(stream, 1, 4)
         assert torch.equal(draws[0], expected)
     assert torch.equal(stream, end)
+
+
+def test_a_gpus_route_to_the_noise_draws_what_the_compiled_one_does():
+    start = torch.tensor([3, -(2**63), 2**63 - 1])
+    *ours, end = noise._in_turn(start.numpy(), 50, 7)
+    *theirs, their_end = noise._at_once(start, 50, 7)
+    np.testing.assert_allclose(ours, torch.stack(theirs), rtol=2e-7)
+    assert end.tolist() == their_end.tolist()

@@ -165,6 +165,14 @@ def multiply_add(a: Any, b: Any, out: Any) -> None:
     multiply_onto(a, b, out, out)
 
 
+@inlined
+def product(a: Any, b: Any) -> Any:
+    """a @ b"""
+    out = np.zeros((len(a), b.shape[1]), np.float32)
+    multiply_add(a, b, out)
+    return out
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def _add_run(typing_context: Any, source: Any, i: Any, target: Any, k: Any, j: Any) -> Any:
     """target[k] += source[i], on up to `_WIDE` columns from j."""
