@@ -70,8 +70,12 @@ def test_page(page, in_tmp, monkeypatch):
                 assert stop.value.code == 0, line
 
 
+# Stable-Baselines3's example has a test of its own, at full length.
+EXAMPLES = {*ROOT.glob("examples/*.py")} - {ROOT / "examples" / "train_with_sb3.py"}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+@pytest.mark.parametrize("script", sorted(EXAMPLES), ids=lambda path: path.name)
 @pytest.mark.usefixtures("short_runs", "in_tmp")
 def test_example(script, capsys):
     runpy.run_path(str(script), run_name="__main__")

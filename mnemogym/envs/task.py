@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 from pydantic import Field
 
 from mnemogym.envs.reference import Reference
 from mnemogym.specs import TASKS, InputError, Spec
 from mnemogym.specs.options import Options
+from mnemogym.theory.arrays import Array as Array
 
 MAX_STEPS = 1_000_000
 
-type Array = NDArray[Any]
 type Record = Any
 """One copy's scalar state: `t` (steps taken), `stream`, and the fields of `Task.state`."""
 Steps = Annotated[int, Field(ge=0, le=MAX_STEPS)]

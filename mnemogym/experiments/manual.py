@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from mnemogym.specs import AGENTS, MEMORIES, STUDIES, TASKS, unknown
-from mnemogym.specs.options import Options, option_names
+from mnemogym.specs.options import Options, option_names, signature_of
 
 
 class Description(NamedTuple):
@@ -44,5 +44,5 @@ def _fields(cls: type[Options]) -> list[tuple[str, str, str]]:
 def _parameters(cls: Any, arguments: str) -> list[tuple[str, str, str]]:
     _, *parts = re.split(r"^    (\w+): ", arguments, flags=re.MULTILINE)
     meanings = dict(zip(parts[::2], parts[1::2], strict=True))
-    defaults = inspect.signature(cls).parameters
+    defaults = signature_of(cls).parameters
     return [(name, repr(defaults[name].default), meanings[name]) for name in option_names(cls)]

@@ -7,13 +7,11 @@ Time comes first. `reward[t]` arrives with the features z[t], so the prediction 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mnemogym.specs import InputError
 from mnemogym.specs.options import Probability, checked
+from mnemogym.theory.arrays import Array
 from mnemogym.theory.jit import compiled, vectorised
-
-type Array = NDArray[Any]
 
 _CHUNK = 2**22
 # Skipping zeros beats a matrix product where fewer than one feature in so many is not zero.

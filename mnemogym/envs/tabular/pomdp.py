@@ -19,10 +19,7 @@ from mnemogym.theory.pomdp.tables import Rows, Tables, checked_tables, sparse_ro
 from mnemogym.theory.pomdp.work import WORK
 from mnemogym.theory.streams import uniform
 lazy from mnemogym.theory.pomdp.memoryless import memoryless_bounds
-lazy from mnemogym.theory.pomdp.optimal import (
-    Plan,
-    solve,
-)
+lazy from mnemogym.theory.pomdp.optimal import Plan, solve
 
 MAX_PACKED = MAX_SPEC_LENGTH - 1000
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from mnemogym.theory.arrays import Array
 from mnemogym.theory.jit import compiled
-from mnemogym.theory.pomdp.tables import Array, Tables
+from mnemogym.theory.pomdp.tables import Tables
 
 PRODUCT = 1 / 8
 """The cost of a multiply-add inside a dense matrix product."""

@@ -17,10 +17,10 @@ import numpy as np
 
 from mnemogym.specs import InputError, unknown
 from mnemogym.specs.text import read_text
+from mnemogym.theory.arrays import Array
 from mnemogym.theory.pomdp.tables import (
     MAX_COUNT,
     MAX_ENTRIES,
-    Array,
     Tables,
     check_sizes,
     checked_tables,

@@ -12,8 +12,9 @@ from itertools import count
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from mnemogym.theory.arrays import Array
 from mnemogym.theory.pomdp.relaxation import relaxed_return
-from mnemogym.theory.pomdp.tables import MAX_ENTRIES, Array, Tables
+from mnemogym.theory.pomdp.tables import MAX_ENTRIES, Tables
 from mnemogym.theory.pomdp.work import CALL, WORK, Bounds, Budget
 
 _STARTS, _ASCENT_STEPS = 16, 150

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mnemogym.theory.arrays import Array
 from mnemogym.theory.pomdp.beliefs import MOST_NUMBERS, PRODUCT, Model, Stage, distinct, over_scores
-from mnemogym.theory.pomdp.tables import Array, Tables
+from mnemogym.theory.pomdp.tables import Tables
 from mnemogym.theory.pomdp.work import CALL, WORK, Bounds, Budget
 
 _WIDEST = 32

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from mnemogym.theory.arrays import Array
 from mnemogym.theory.jit import compiled, inlined
-from mnemogym.theory.pomdp.tables import Array, Rows
+from mnemogym.theory.pomdp.tables import Rows
 
 
 @inlined

@@ -10,11 +10,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mnemogym.specs import InputError
-
-type Array = NDArray[Any]
+from mnemogym.theory.arrays import Array
 
 MAX_COUNT = 4096
 """The most states, actions or observations."""

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from mnemogym.theory.arrays import Array
 from mnemogym.theory.elementary import exp, log
 from mnemogym.theory.jit import borrowed, compiled, inlined, vectorised
 from mnemogym.theory.mixtures import GRID, MAX_COMPONENTS, all_mixtures
 from mnemogym.theory.streams import normal, randint, uniform
-from mnemogym.theory.structure.learner import Array, StructureLearner, learn, winner
+from mnemogym.theory.structure.learner import StructureLearner, learn, winner
 
 # A density is at least exp(−_FLOOR) times the nearest grid point's, so that a product of a few
 # cannot underflow.

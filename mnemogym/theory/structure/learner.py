@@ -6,15 +6,14 @@ from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from mnemogym.specs import InputError
 from mnemogym.specs.options import Options
+from mnemogym.theory.arrays import Array
 from mnemogym.theory.jit import inlined, record_type
 from mnemogym.theory.streams import new_streams, spawn
-
-type Array = NDArray[Any]
 
 MAX_BUFFER = 10_000
 Capacity = Annotated[int, Field(ge=0, le=MAX_BUFFER)]

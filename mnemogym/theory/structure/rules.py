@@ -11,9 +11,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from mnemogym.theory.arrays import Array
 from mnemogym.theory.jit import compiled, inlined
 from mnemogym.theory.streams import normal
-from mnemogym.theory.structure.learner import Array, StructureLearner, learn, winner
+from mnemogym.theory.structure.learner import StructureLearner, learn, winner
 
 _SLOTS = 4
 # The column that holds h, and the row that holds the counts.
