@@ -99,7 +99,8 @@ def _encoder(space: Any) -> Callable[[Array], Array]:
 
 
 def _scaled(scale: float, values: Array) -> Array:
-    return np.asarray(np.multiply(values, scale, dtype=np.float32))
+    scaled = values.astype(np.float32, casting="same_kind")
+    return scaled if scale == 1 else scaled * np.float32(scale)
 
 
 def _one_hot(space: Any, starts: Array, counts: Array, values: Array) -> Array:

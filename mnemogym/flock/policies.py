@@ -31,3 +31,11 @@ def find_policies(path: str | Path, runs: Collection[str] | None = None) -> Poli
         file = folder.run_path(name) / AGENT_FILE
         policies.setdefault(task, {}).setdefault(kind, {})[settings["seed"]] = file
     return policies
+
+
+def training_of(policies: Policies) -> list[str]:
+    """Each way in which they were trained, such as "ppo for 100,000 steps"."""
+    files = (file for kinds in policies.values() for by in kinds.values() for file in by.values())
+    runs = (run for file in files for run in open_runs(file.parent).records().values())
+    settings = (run["settings"] for run in runs)
+    return sorted({f"{each['agent']} for {each['budget']:,} steps" for each in settings})

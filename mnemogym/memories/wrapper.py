@@ -192,9 +192,9 @@ def _fixed(memory: MemoryLike | Memory, inputs: Inputs, seed: int) -> Memory:
 
 
 def _encode_one(encode: Encoder, value: Any) -> Array:
-    if isinstance(encode.space, gym.spaces.Dict | gym.spaces.Tuple):
+    if (shape := encode.space.shape) is None:  # A Dict or a Tuple.
         return encode(stack(encode.space, [value]))
-    return encode(np.reshape(value, (1, *(encode.space.shape or ()))))
+    return encode(np.asarray(value).reshape(1, *shape))
 
 
 def _laid_out_like(theirs: Array, final: Array, ended: Array) -> Array:

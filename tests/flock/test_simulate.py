@@ -99,6 +99,17 @@ def test_seeds_use_their_own_policies_and_then_take_turns(run):
 
 
 @pytest.mark.usefixtures("no_figures")
+def test_policies_that_were_trained_differently_are_never_pooled(run):
+    run()
+    assert "by ppo for 4,000 steps" in Path("out/report.html").read_text(encoding="utf-8")
+    options = {"memories": ["none", "belief"], "seeds": 1, "workers": 1, "report": False}
+    mnemogym.compare(envs=[TASK], steps=1, out="brief", **options)
+    with pytest.raises(InputError, match=r"another experiment.*4,000 steps.*for 1 step"):
+        run(policies="brief", first_seed=2)
+    assert set(run(policies="brief", first_seed=2, replace=True)["seed"]) == {2, 3}
+
+
+@pytest.mark.usefixtures("no_figures")
 def test_an_interrupted_command_goes_on_to_the_same_results(run, monkeypatch):
     whole, execute, done = run(out="whole"), FlockJob.execute, []
 

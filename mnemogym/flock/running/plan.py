@@ -14,7 +14,7 @@ from mnemogym.experiments.plan import MAX_RUNS
 from mnemogym.experiments.provenance import Sources, digest
 from mnemogym.flock.kinds import DEFAULT_MEMORIES, DEFAULT_TASK, Kind
 from mnemogym.flock.model import Flock, discard
-from mnemogym.flock.policies import Policies, find_policies
+from mnemogym.flock.policies import Policies, find_policies, training_of
 from mnemogym.flock.running.job import FlockJob
 from mnemogym.flock.running.recipe import FlockRecipe
 from mnemogym.specs import InputError, Spec, parse, unknown
@@ -58,7 +58,9 @@ class FlockPlan:
     def common(self) -> dict[str, Any]:
         """What flocks must share for a table of them to be fair."""
         recipe, names = self.recipe, (kind.name for kinds in self.kinds.values() for kind in kinds)
-        trained = {} if recipe.policies else {"agent": recipe.agent, "steps": recipe.steps}
+        trained: dict[str, Any] = {"agent": recipe.agent, "steps": recipe.steps}
+        if self._given:
+            trained = {"policies": training_of(self._given)}
         return {"command": "flock", "memories": list(dict.fromkeys(names)), **trained}
 
     def default_folder(self, path: Path | None, overrides: dict[str, Any]) -> Path:
