@@ -102,6 +102,9 @@ class PPO(Trainer):
         shares = (part for order in orders for part in np.array_split(order, settings.minibatches))
         minibatches = send(self.device, *shares)
         x, advantage, target = _real(rollout, rollout.x, rollout.advantage, rollout.target)
+        # The first statistics change the inputs so much that they would undo an earlier update.
+        if opening := not self.num_timesteps:
+            network.adapt(x)
         network.rescale_value(typical_size(target, settings.sparse))
         mean = advantage.mean()
         spread = typical_size(advantage - mean, settings.sparse)
@@ -124,7 +127,8 @@ class PPO(Trainer):
             )
             if spent is not None:
                 bits.append(spent.clone())
-        network.adapt(x)
+        if not opening:
+            network.adapt(x)
         return torch.stack(bits).sum() / settings.epochs if bits else None
 
     def _descend(self, rollout: Rollout, copies: Tensor, rates: Any) -> Tensor | None:

@@ -16,7 +16,7 @@ Bits = Annotated[float, Field(gt=0)]
 Levels = Annotated[int, Field(ge=1, le=64)]
 Spacing = Annotated[float, Field(ge=1, le=100)]
 
-# The gains of the controller of ln β, for an adjustment about every 16 gradient steps.
+# The gains of the controller of ln β, for an adjustment every 8 to 16 gradient steps.
 _PROPORTIONAL, _INTEGRAL = 1.0, 0.4
 _LARGEST_ERROR = 1.5
 # How far ln β may move from its start, so that an unreachable rate cannot wind it up for ever.

@@ -58,6 +58,12 @@ def test_the_first_probability_ratio_is_one_even_across_cut_episodes(memory):
     assert (log_prob - rollout.log_prob).abs().max() < 1e-5
 
 
+def test_the_first_update_is_not_undone_by_the_first_statistics():
+    agents = [PPO("TMaze(length=20)", "rnn", seed=seed).learn(1) for seed in range(8)]
+    assert np.mean([agent.evaluate().score for agent in agents]) > 0.12
+    assert agents[0].memory.standard.count == agents[0].num_timesteps
+
+
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize(
     ("ending", "value"),
