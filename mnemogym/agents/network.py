@@ -29,7 +29,8 @@ class Network(nn.Module):
         self.output = nn.Linear(head or width, self.actions.size + 1)
         if self.hidden is not None:
             nn.init.orthogonal_(self.hidden.weight, gain=math.sqrt(2))
-            nn.init.zeros_(self.hidden.bias)
+            # An input that never varies is standardised to 0, and must not turn every unit off.
+            nn.init.constant_(self.hidden.bias, 0.01)
         # Start with a near-uniform policy.
         nn.init.orthogonal_(self.output.weight, gain=0.01)
         nn.init.zeros_(self.output.bias)

@@ -88,13 +88,13 @@ class PPOSettings(ClippedSettings):
     model_config = ConfigDict(title="ppo")
 
     # With the KL penalty to hold the policy, a few long steps do as well as twice as many short.
-    lr: float = Field(7e-3, gt=0)
+    lr: float = Field(6e-3, gt=0)
     """Adam's learning rate."""
     entropy: float = Field(0.03, ge=0)
     """The weight of the entropy bonus."""
     epochs: int = Field(2, ge=1, le=1000)
     """Passes over each rollout. With 4, and a lower `lr`, a hard task may take fewer steps."""
-    clip: float = Field(0.3, gt=0)
+    clip: float = Field(0.35, gt=0)
     """How far the probability ratio may move from 1 before it stops earning."""
     kl_weight: float = Field(0.5, ge=0)
     """The weight of the divergence from the policy that collected the rollout."""

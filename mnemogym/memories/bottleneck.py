@@ -16,8 +16,9 @@ Bits = Annotated[float, Field(gt=0)]
 Levels = Annotated[int, Field(ge=1, le=64)]
 Spacing = Annotated[float, Field(ge=1, le=100)]
 
-# The gains of the controller of ln β, for an adjustment every 8 to 16 gradient steps.
-_PROPORTIONAL, _INTEGRAL = 1.0, 0.4
+# The proportional and integral gains of the controller of ln β, for a code that is trained alone
+# and for one in an agent, whose rate answers far more slowly.
+ALONE, IN_AN_AGENT = (1.0, 0.4), (4.0, 0.8)
 _LARGEST_ERROR = 1.5
 # How far ln β may move from its start, so that an unreachable rate cannot wind it up for ever.
 _PRICE_RANGE = 14.0
@@ -130,7 +131,7 @@ class Bottleneck(nn.Module):
             self._passes.add_(1)
         return Cost(loss.mean(dim=-1), rate_bits)
 
-    def adjust(self) -> None:
+    def adjust(self, gains: tuple[float, float] = IN_AN_AGENT) -> None:
         """Steer each β by the mean rate of the training passes since the last call.
 
         The rate follows β only as the encoder learns, so an integrator alone would oscillate.
@@ -140,8 +141,8 @@ class Bottleneck(nn.Module):
         shares = torch.arange(1, self.levels + 1, device=self.level.device) / self.levels
         ratio = self._spent / (self._passes * self.bits * shares)
         error = ratio.clamp(min=0).log().clamp(-_LARGEST_ERROR, _LARGEST_ERROR)
-        integral = (self.steering[0] + _INTEGRAL * error).clamp(-_PRICE_RANGE, _PRICE_RANGE)
-        steered = torch.stack([integral, _PROPORTIONAL * error])
+        integral = (self.steering[0] + gains[1] * error).clamp(-_PRICE_RANGE, _PRICE_RANGE)
+        steered = torch.stack([integral, gains[0] * error])
         self.steering.copy_(steered.where(self._passes > 0, self.steering))
         self._spent.zero_()
         self._passes.zero_()

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from mnemogym.envs.task import Array
 from mnemogym.memories.autoencoder import Autoencoder, Perceptron, Posterior, beside
-from mnemogym.memories.bottleneck import Beta, Bits, Bottleneck, Levels, Spacing
+from mnemogym.memories.bottleneck import ALONE, Beta, Bits, Bottleneck, Levels, Spacing
 from mnemogym.memories.distortions import DISTORTIONS, Distortion, DistortionName, Error
 from mnemogym.memories.noise import generator
 from mnemogym.memories.samples import Context, as_items, check_range
@@ -119,7 +119,7 @@ class Compressor:
                 loss.backward()
                 optimiser.step()
                 if (step + 1) % _STEPS_AT_ONE_PRICE == 0:
-                    self.network.bottleneck.adjust()
+                    self.network.bottleneck.adjust(ALONE)
         return self
 
     @property

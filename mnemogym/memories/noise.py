@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mnemogym.memories.kernels.tensors import can_compile
 from mnemogym.theory.jit import compiled, inlined
 from mnemogym.theory.streams import STRIDE, advance, mix
 
@@ -21,7 +22,7 @@ def gaussian(stream: Tensor, steps: int, size: int) -> tuple[Tensor, Tensor]:
 
     Drawing one step at a time gives the same numbers as drawing them all at once.
     """
-    if stream.is_cpu:
+    if can_compile(stream, dtype=torch.int64):
         share, angle, after = map(torch.from_numpy, _in_turn(stream.numpy(), steps, size))
     else:
         share, angle, after = _at_once(stream, steps, size)

@@ -51,7 +51,7 @@ def pretending(monkeypatch):
     with monkeypatch.context() as patch:
         for name, module in list(sys.modules.items()):
             if name.startswith("mnemogym.") and "can_compile" in vars(module):
-                patch.setattr(module, "can_compile", lambda *_: False)
+                patch.setattr(module, "can_compile", lambda *_, **__: False)
         patch.setattr("mnemogym.memories.recurrence.has_triton", lambda _: True)
         patch.setattr(GRU, "_on_chip", by_cell)
         patch.setattr(PPO, "_new_actor", new_actor)

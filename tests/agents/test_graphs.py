@@ -116,7 +116,8 @@ def test_a_hook_on_a_weight_masks_its_gradient(recorded):
     def story(ppo):
         agent = ppo("TMaze", "rnn")
         agent.network.hidden.bias.register_hook(torch.zeros_like)
-        return agent.learn(2 * ROUND).network.hidden.bias
+        before = agent.network.hidden.bias.detach().clone()
+        return agent.learn(2 * ROUND).network.hidden.bias - before
 
     assert not recorded(story).any()
 

@@ -39,7 +39,7 @@ def test_the_report_states_scores_costs_and_settings(folder):
     one, other = table["score"][2:4]
     assert f"{(one + other) / 2:z.2f} ± {12.7062 * abs(one - other) / 2:.2f}" in page
     assert f"{table['parameters'][2]:,}" in page
-    for text in ("steps=5,000", "lr=0.003", "horizon", " optimal", " memoryless", "Grey cells"):
+    for text in ("steps=5,000", "lr=0.006", "horizon", " optimal", " memoryless", "Grey cells"):
         assert text in page
     assert "<script" not in page
 

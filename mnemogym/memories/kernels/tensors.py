@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 
-def can_compile(*tensors: Tensor) -> bool:
+def can_compile(*tensors: Tensor, dtype: torch.dtype = torch.float32) -> bool:
     """Whether the compiled loops take these. Anything else goes through torch's own layers."""
-    return all(tensor.is_cpu and tensor.dtype is torch.float32 for tensor in tensors)
+    return all(tensor.is_cpu and tensor.dtype is dtype for tensor in tensors)
 
 
 def has_triton(tensor: Tensor) -> bool:
