@@ -87,7 +87,7 @@ class PPOSettings(ClippedSettings):
 
     model_config = ConfigDict(title="ppo")
 
-    # With the KL penalty to hold the policy, a few long steps do as well as twice as many short.
+    # With the KL penalty to hold the policy, a few long steps do in most tasks.
     lr: float = Field(6e-3, gt=0)
     """Adam's learning rate."""
     entropy: float = Field(0.03, ge=0)
