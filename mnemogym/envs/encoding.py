@@ -100,7 +100,9 @@ def _encoder(space: Any) -> Callable[[Array], Array]:
 
 def _scaled(scale: float, values: Array) -> Array:
     scaled = values.astype(np.float32, casting="same_kind")
-    return scaled if scale == 1 else scaled * np.float32(scale)
+    if scale != 1:
+        scaled *= scale
+    return scaled
 
 
 def _one_hot(space: Any, starts: Array, counts: Array, values: Array) -> Array:

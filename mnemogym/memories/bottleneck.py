@@ -138,11 +138,12 @@ class Bottleneck(nn.Module):
         """
         if self.bits is None:
             return
+        proportional_gain, integral_gain = gains
         shares = torch.arange(1, self.levels + 1, device=self.level.device) / self.levels
         ratio = self._spent / (self._passes * self.bits * shares)
         error = ratio.clamp(min=0).log().clamp(-_LARGEST_ERROR, _LARGEST_ERROR)
-        integral = (self.steering[0] + gains[1] * error).clamp(-_PRICE_RANGE, _PRICE_RANGE)
-        steered = torch.stack([integral, gains[0] * error])
+        integral = (self.steering[0] + integral_gain * error).clamp(-_PRICE_RANGE, _PRICE_RANGE)
+        steered = torch.stack([integral, proportional_gain * error])
         self.steering.copy_(steered.where(self._passes > 0, self.steering))
         self._spent.zero_()
         self._passes.zero_()

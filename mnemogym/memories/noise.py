@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mnemogym.memories.kernels.tensors import can_compile
 from mnemogym.theory.jit import compiled, inlined
-from mnemogym.theory.streams import STRIDE, advance, mix
+from mnemogym.theory.streams import STRIDE, advance, mix, mix_one
 
 _BITS = 23
 _TURN = 2 * math.pi * 2.0**-_BITS
@@ -42,7 +42,7 @@ def _at_once(stream: Tensor, steps: int, size: int) -> tuple[Tensor, Tensor, Ten
     return *_ends(mix(counters)), counters[-1, :, -1]
 
 
-_mix, _split = inlined(mix), inlined(_ends)
+_split = inlined(_ends)
 
 
 @compiled
@@ -53,7 +53,7 @@ def _in_turn(stream: Any, steps: int, size: int) -> tuple[Any, Any, Any]:
             counter = after[b]
             for k in range(size):
                 counter = advance(counter)
-                share[t, b, k], angle[t, b, k] = _split(_mix(counter))
+                share[t, b, k], angle[t, b, k] = _split(mix_one(counter))
             after[b] = counter
     return share, angle, after
 

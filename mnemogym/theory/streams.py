@@ -34,13 +34,14 @@ def mix(counter: Any) -> Any:
     return z ^ ((z >> 31) & (2**33 - 1))
 
 
-_mix = inlined(mix)
+mix_one = inlined(mix)
+"""`mix` of one counter, for compiled code."""
 
 
 @inlined
 def unit(counter: int) -> float:
     """The uniform number in [0, 1) at a counter."""
-    return float(((_mix(counter) >> 11) & (2**53 - 1)) * 2.0**-53)
+    return float(((mix_one(counter) >> 11) & (2**53 - 1)) * 2.0**-53)
 
 
 @inlined

@@ -12,13 +12,14 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from mnemogym.memories.kernels.activations import ONE
 from mnemogym.memories.kernels.matmul import multiply_add, product, transposed
 from mnemogym.memories.kernels.tensors import arrays
 from mnemogym.theory.jit import borrowed, compiled, inlined, vectorised
 
 # Steps that are worked on together. Only the rows that one of them can see are multiplied.
 _TILE = 32
-_ZERO, _ONE = np.float32(0), np.float32(1)
+_ZERO = np.float32(0)
 _SHORTEST = np.float32(1e-12)  # As in torch's `normalize`.
 # Fainter weights become zero, because arithmetic on denormal numbers is very slow.
 _FAINTEST_LOG = np.float32(-50)
@@ -82,7 +83,7 @@ def _directions(rows: Any, weight: Any) -> tuple[Any, Any]:
         square = _ZERO
         for k in range(units.shape[1]):
             square += units[i, k] * units[i, k]
-        factor = shrink[i] = _ONE / np.maximum(np.sqrt(square), _SHORTEST)
+        factor = shrink[i] = ONE / np.maximum(np.sqrt(square), _SHORTEST)
         for k in range(units.shape[1]):
             units[i, k] *= factor
     return units, shrink
@@ -110,7 +111,7 @@ def _softmax(similarity: Any, sharpness: Any, null: Any, alpha: Any) -> Any:
         logit = sharpness * similarity[j] - top
         alpha[j] = _ZERO if logit < _FAINTEST_LOG else math.exp(logit)
         total += alpha[j]
-    share = _ONE / total
+    share = ONE / total
     for j in range(len(alpha)):
         alpha[j] *= share
     return unmatched * share
