@@ -9,17 +9,16 @@ from torch import Tensor
 from mnemogym.agents.memory_policy import MemoryPolicy
 from mnemogym.agents.network import Network
 from mnemogym.envs.task import Array
-from mnemogym.memories.transfers import send
 
 
-class Decision(NamedTuple):
+class Thought(NamedTuple):
     """One step of a batch, as a learner needs it."""
 
     x: Array
     features: Tensor
     outputs: Tensor
     draws: Array
-    actions: Array
+    final_value: Tensor | None
 
 
 class Actor(MemoryPolicy):
@@ -30,25 +29,26 @@ class Actor(MemoryPolicy):
         self.network, self._actions = network, network.actions
 
     def act(self, obs: Any, first: Array) -> Array:
-        return self.decide(obs, first).actions
+        return self.decide(obs, first)[0]
 
-    def decide(self, obs: Any, first: Array) -> Decision:
-        """Take in a batch of observations and choose actions. Gradients must be off."""
+    def decide(self, obs: Any, first: Array, final: Any = None) -> tuple[Array, Thought]:
+        """Take in a batch of observations and choose actions. Gradients must be off.
+
+        It first finds the value of any `final` observations, at which the last step cut episodes.
+        """
         noise = self._actions.noise(len(first), None if self.greedy else self.rng)
-        x, features, outputs, draws = self._think(obs, first, noise)
-        return Decision(x, features, outputs, draws, self.take(self._actions.legal(draws)))
+        thought = self._think(obs, first, noise, final)
+        return self.take(self._actions.legal(thought.draws)), thought
 
     @torch.no_grad()
     def value_after(self, obs: Any) -> Tensor:
         """The value [B] that seeing `obs` next would give. The actor is left as it was."""
-        (x,) = send(self._place, self._input(obs, np.zeros(len(self.previous), np.bool_)))
-        features = self.memory.step(x, self.state)[0]
-        if self._place != self.device:
-            x, features = send(self.device, x.numpy(), features.numpy())
-        return self.network.value(self.network(features, x))
+        x = torch.from_numpy(self._input(obs, np.zeros(len(self.previous), np.bool_)))
+        return self.network.value(self.network(self.memory.step(x, self.state)[0], x))
 
-    def _think(self, obs: Any, first: Array, noise: Array) -> tuple[Array, Tensor, Tensor, Array]:
-        """x, the features, the outputs and the draws."""
+    def _think(self, obs: Any, first: Array, noise: Array, final: Any) -> Thought:
+        final_value = None if final is None else self.value_after(final)
         x, features = self.perceive(obs, first)
         outputs = self.network.forward(features, x)
-        return x.numpy(), features, outputs, self._actions.choose_here(outputs, noise)
+        draws = self._actions.choose_here(outputs, noise)
+        return Thought(x.numpy(), features, outputs, draws, final_value)

@@ -70,17 +70,22 @@ def collect(
     x, first, live, draws, advantage, target = parcel.arrays
     (ended, cut), reward = np.empty((2, *shape), np.bool_), np.empty(shape, np.float32)
     features, outputs, returns, cut_values = [], [], [], []
+    final = None
     for t in range(horizon):
         first[t], live[t] = stepper.first, stepper.live
-        x[t], features_t, outputs_t, draws[t], actions = actor.decide(stepper.obs, stepper.first)
+        actions, thought = actor.decide(stepper.obs, stepper.first, final)
+        x[t], features_t, outputs_t, draws[t], final_value = thought
         outputs.append(outputs_t)
+        if final_value is not None:
+            cut_values.append(final_value)
         if not trainable:
             features.append(features_t)
         outcome = stepper.step(actions)
         reward[t], ended[t], cut[t] = outcome.reward, outcome.ended, outcome.cut
         returns.append(outcome.returns)
-        if outcome.final_obs is not None:
-            cut_values.append(actor.value_after(outcome.final_obs))
+        final = outcome.final_obs
+    if final is not None:
+        cut_values.append(actor.value_after(final))
 
     stacked = torch.stack(outputs)
     last = network.value(outputs[-1]) if ended[-1].all() else actor.value_after(stepper.obs)

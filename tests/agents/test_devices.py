@@ -97,13 +97,14 @@ def test_a_wrapper_finds_the_device_of_a_sum_that_starts_with_a_host_memory():
         assert wrapped.reset(seed=0)[0] in wrapped.observation_space
 
 
-@pytest.mark.parametrize(("env", "memory"), CASES)
+@pytest.mark.parametrize(("env", "memory"), [*CASES, ("TMaze", "belief+rnn+sr")])
 def test_a_step_makes_one_transfer_each_way(env, memory):
     agent = PPO(env, memory, device="meta", envs=4)
     stepper = agent._start()
-    for _ in range(2):  # One at which episodes start, and one at which none does.
-        with Transfers() as transfers:
-            stepper.step(agent._actor(stepper.obs, stepper.first))
+    # One at which episodes start, one at which none does, and one after a time-out.
+    for final in None, None, stepper.obs:
+        with Transfers() as transfers, torch.no_grad():
+            stepper.step(agent._actor.decide(stepper.obs, stepper.first, final)[0])
         assert (transfers.sent, transfers.read) == (1, 1)
 
 

@@ -66,6 +66,13 @@ def test_so_it_does_where_a_step_only_resets_and_over_several_calls(recorded):
     assert_as_on_the_cpu(recorded, story)
 
 
+@pytest.mark.parametrize("memory", ["rnn", "sr", "trace+sr+kv"])
+@pytest.mark.parametrize("limit", [1, 4, 9])
+def test_so_it_does_where_episodes_time_out(recorded, memory, limit):
+    env = f"TMaze(max_episode_steps={limit})"
+    assert_as_on_the_cpu(recorded, lambda ppo: ppo(env, memory).learn(4 * ROUND))
+
+
 def test_an_option_that_changes_after_recording_takes_effect(recorded):
     def story(ppo):
         agent = ppo("TMaze", "vae(levels=4)").learn(1)
@@ -75,7 +82,7 @@ def test_an_option_that_changes_after_recording_takes_effect(recorded):
     assert_as_on_the_cpu(recorded, story)
 
 
-@pytest.mark.parametrize("memory", ["rnn", "vae(bits=4)", "kv", "stack"])
+@pytest.mark.parametrize("memory", ["rnn", "vae(bits=4)", "kv", "stack", "belief+stack"])
 def test_every_step_and_every_minibatch_is_replayed(recorded, memory, monkeypatch):
     replays, replay = [], graphs._Graph.replay
 

@@ -117,9 +117,9 @@ def test_a_stochastic_memory_replays_the_features_that_the_agent_acted_on():
     policy, recording = subject.agent.policy(subject.seed), subject.recording
     policy.start(subject.budget.episodes)
     for t, obs in enumerate(subject.observation):
-        decision = policy.decide(obs, recording.first[t].copy())
-        np.testing.assert_array_equal(decision.actions, recording.action[t])
-        np.testing.assert_allclose(decision.features, subject.activity[t], atol=1e-6)
+        actions, thought = policy.decide(obs, recording.first[t].copy())
+        np.testing.assert_array_equal(actions, recording.action[t])
+        np.testing.assert_allclose(thought.features, subject.activity[t], atol=1e-6)
 
 
 def test_wiping_after_the_cue_drops_the_maze_to_zero_and_wiping_before_does_not(maze):
