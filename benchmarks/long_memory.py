@@ -14,7 +14,7 @@ from mnemogym.specs.files import slug
 
 TARGETS = {
     "TMaze(length=200)": ("score", 0.9, 500_000),
-    "DelayedResponse(delay=500)": ("score", 0.9, 6_000_000),
+    "DelayedResponse(delay=500)": ("score", 0.9, 3_000_000),
     # The best return in POPGym's paper (Morad et al. 2023), which took 15 million steps.
     "popgym:popgym-RepeatPreviousMedium-v0": ("return", 0.79, 1_000_000),
 }

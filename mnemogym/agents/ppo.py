@@ -98,7 +98,7 @@ class PPO(Trainer):
         Returns the memory's bits, summed over the real steps.
         """
         settings, network = self.settings, self.network
-        orders = (self._rng.permutation(self._envs) for _ in range(settings.epochs))
+        orders = (self._rng.permutation(self._envs) for _ in range(settings.passes))
         shares = (part for order in orders for part in np.array_split(order, settings.minibatches))
         minibatches = send(self.device, *shares)
         x, advantage, target = _real(rollout, rollout.x, rollout.advantage, rollout.target)
@@ -129,7 +129,7 @@ class PPO(Trainer):
                 bits.append(spent.clone())
         if not opening:
             network.adapt(x)
-        return torch.stack(bits).sum() / settings.epochs if bits else None
+        return torch.stack(bits).sum() / settings.passes if bits else None
 
     def _descend(self, rollout: Rollout, copies: Tensor, rates: Any) -> Tensor | None:
         """One gradient step on some of the copies. Returns the bits that the memory spent."""

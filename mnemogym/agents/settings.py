@@ -13,6 +13,7 @@ LONGEST_DEFAULT_HORIZON = 2048
 # An outside env's time limit only bounds its episodes, and may be far above their usual length.
 LONGEST_OUTSIDE_HORIZON = 256
 LONGEST_DENSE_HORIZON = 256
+LONGEST_QUICK_HORIZON = 64
 UNKNOWN_HORIZON = 64
 FEWEST_DEFAULT_ENVS = 16
 TASK_DISCOUNTS = {"gamma": 0.95, "gae_lambda": 0.8}
@@ -71,29 +72,21 @@ class ActorCriticSettings(RolloutSettings):
         return cast(tuple[float, float], (self.gamma, self.gae_lambda))
 
 
-class ClippedSettings(ActorCriticSettings):
-    """The options that every implementation of PPO has."""
-
-    epochs: int = Field(4, ge=1, le=1000)
-    """Passes over each rollout."""
-    minibatches: int = Field(4, ge=1)
-    """Gradient steps in each pass. Each takes a share of the rollout."""
-    clip: float = Field(0.2, gt=0)
-    """How far the probability ratio may move from 1 before it stops earning."""
-
-
-class PPOSettings(ClippedSettings):
+class PPOSettings(ActorCriticSettings):
     """What `ppo(...)` accepts in a spec, and `PPO(...)` as keywords."""
 
     model_config = ConfigDict(title="ppo")
 
-    # With the KL penalty to hold the policy, a few long steps do in most tasks.
+    # With the KL penalty to hold the policy, a few long steps do.
     lr: float = Field(6e-3, gt=0)
     """Adam's learning rate."""
     entropy: float = Field(0.03, ge=0)
     """The weight of the entropy bonus."""
-    epochs: int = Field(2, ge=1, le=1000)
-    """Passes over each rollout. With 4, and a lower `lr`, a hard task may take fewer steps."""
+    epochs: int | None = Field(None, ge=1, le=1000)
+    """Passes over each rollout: by default 2, or 4 for horizons over 64. Longer episodes hold more
+    for a memory to learn, and with 2 the policy can settle before it has."""
+    minibatches: int = Field(4, ge=1)
+    """Gradient steps in each pass. Each takes a share of the copies."""
     clip: float = Field(0.35, gt=0)
     """How far the probability ratio may move from 1 before it stops earning."""
     kl_weight: float = Field(0.5, ge=0)
@@ -105,15 +98,23 @@ class PPOSettings(ClippedSettings):
     square. That is slower, but keeps a policy from settling early when few steps matter. By default
     it is on for horizons over 256."""
 
+    @property
+    def passes(self) -> int:
+        """`epochs`, once `for_env` has filled it in."""
+        return cast(int, self.epochs)
+
     def for_env(self, source: Source) -> Self:
         filled = super().for_env(source)
         horizon, envs = filled.shape
         # A minibatch is a share of the copies, since the memory needs whole sequences.
         if self.minibatches > max(envs, type(self).model_fields["minibatches"].default):
             raise InputError(f"minibatches={self.minibatches} is too many: use at most {envs}.")
-        sparse = horizon > LONGEST_DENSE_HORIZON if self.sparse is None else self.sparse
-        minibatches = min(self.minibatches, envs)
-        return filled.model_copy(update={"minibatches": minibatches, "sparse": sparse})
+        chosen = {
+            "epochs": self.epochs or (2 if horizon <= LONGEST_QUICK_HORIZON else 4),
+            "minibatches": min(self.minibatches, envs),
+            "sparse": horizon > LONGEST_DENSE_HORIZON if self.sparse is None else self.sparse,
+        }
+        return filled.model_copy(update=chosen)
 
 
 def copies_of(source: Source, asked: int | None, default: int) -> int:

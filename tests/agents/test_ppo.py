@@ -217,6 +217,22 @@ def test_the_default_rollout_is_whole_episodes_whatever_the_memory():
 
 
 @pytest.mark.parametrize(
+    ("length", "epochs", "passes"), [(62, None, 2), (63, None, 4), (63, 1, 1), (5, 3, 3)]
+)
+def test_longer_episodes_get_more_passes_unless_they_are_set(length, epochs, passes):
+    agent, seen = PPO(f"TMaze(length={length})", "rnn(size=4)", epochs=epochs, envs=4), []
+    agent.memory.register_forward_hook(lambda _, given, __: seen.append(given[0].shape[1]))
+    agent.learn(1)
+    assert sum(seen) == passes * 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [20, 21])
+def test_kv_does_not_settle_before_it_has_learned_when_to_lick(seed):
+    assert PPO("Pavlovian", "kv", seed=seed).learn(300_000).evaluate().score > 0.8
+
+
+@pytest.mark.parametrize(
     ("env", "options", "message"),
     [
         ("TMaze", {"epoch": 2}, "Unknown ppo option 'epoch'. Did you mean 'epochs'"),

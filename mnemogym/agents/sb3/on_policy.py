@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 from torch import nn
 
 from mnemogym.agents.sb3.base import SB3Agent
-from mnemogym.agents.settings import ActorCriticSettings, ClippedSettings
+from mnemogym.agents.settings import ActorCriticSettings
 from mnemogym.specs import InputError
 from mnemogym.specs.options import Width
 
@@ -25,11 +25,17 @@ class SB3A2CSettings(ActorCriticSettings):
     """The hidden layers of the actor, and those of the critic."""
 
 
-class SB3PPOSettings(ClippedSettings):
+class SB3PPOSettings(ActorCriticSettings):
     """What `sb3-ppo(...)` accepts."""
 
     model_config = ConfigDict(title="sb3-ppo")
 
+    epochs: int = Field(4, ge=1, le=1000)
+    """Passes over each rollout."""
+    minibatches: int = Field(4, ge=1)
+    """Gradient steps in each pass. Each takes a share of the rollout."""
+    clip: float = Field(0.2, gt=0)
+    """How far the probability ratio may move from 1 before it stops earning."""
     layers: tuple[Width, ...] = (64,)
     """The hidden layers of the actor, and those of the critic."""
 
