@@ -23,7 +23,7 @@ from timing import ONE_THREAD, hardware, pin
 HERE = Path(__file__).resolve().parent
 NOT_SECTIONS = ("run", "jax_ppo", "tune_recurrent_ppo")
 TARGETS = ("reference_workload", "time_to_solve", "start_up")
-ON_EVERY_CORE = ("default_comparison", "long_memory", "gpu")
+ON_EVERY_CORE = ("default_comparison", "long_memory", "outside_envs", "gpu")
 ONLY_WHEN_NAMED = (*ON_EVERY_CORE, "coverage_of_intervals", "each_study")
 
 
