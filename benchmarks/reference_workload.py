@@ -108,7 +108,8 @@ def targets(script):
         measures = {"ours": ours(work), "JAX": jax_peer(work, script)}
         if work is REFERENCE:
             measures["RecurrentPPO"] = matched_recurrent_ppo(work)
-        speeds = in_turn(measures, rounds=3)
+        # Its rounds are so short that a few seconds of noise could move the median of three.
+        speeds = in_turn(measures, rounds=9 if work is REFERENCE else 3)
         yield row(work, "JAX", speeds, work.must, 2)
         if work is REFERENCE:
             yield row(work, "RecurrentPPO", speeds, 6, 10)

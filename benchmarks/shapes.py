@@ -18,6 +18,7 @@ from mnemogym.agents import PPO
 from mnemogym.specs import MEMORIES
 
 CELLS = "rnn(cell=lstm)", "rnn(cell=vanilla)", "rnn(cell=mingru)"
+EPOCHS = 2  # The default for the usual case, held fixed so that a column changes one thing.
 SHAPES = {
     "usual": {},
     "5 steps": {"episode": 5},
@@ -54,7 +55,7 @@ def ours(memory):
 
     def build(episode=USUAL_EPISODE, envs=None, scale=None):
         spec = resized(memory, scale) if scale else memory
-        return spec and PPO(home(episode), spec, envs=envs)
+        return spec and PPO(home(episode), spec, envs=envs, epochs=EPOCHS)
 
     return row(memory, build)
 
@@ -62,7 +63,7 @@ def ours(memory):
 def peer():
     def build(episode=USUAL_EPISODE, envs=None, scale=1):
         env, units = home_of("rnn")(episode), round(64 * scale)
-        our = PPO(env, "none", envs=envs).settings
+        our = PPO(env, "none", envs=envs, epochs=EPOCHS).settings
         shape = our.envs, our.horizon, our.minibatches, our.epochs
         settings = recurrent_ppo.Settings(*shape, units=units, head=our.head, embedding=units)
         return recurrent_ppo.build(env, settings)
